@@ -60,7 +60,19 @@ def short_slice(fixed):
         with T.Kernel(N, threads=128) as row:
             line = T.alloc_fragment((N,), "float32")
             T.clear(line)
-            T.copy(X[row, 0 : N if fixed else N // 2], line)
+            T.copy(X[row, 0 : N // 2], line[0 : N // 2] if fixed else line)
+            T.copy(line, Y[row, :])
+
+    return main
+
+
+@tilelang.jit
+def long_slice(fixed):
+    @T.prim_func
+    def main(X: T.Tensor((N, N), "float32"), Y: T.Tensor((N, N), "float32")):
+        with T.Kernel(N, threads=128) as row:
+            line = T.alloc_fragment((N if fixed else N // 2,), "float32")
+            T.copy(X[row, 0], line)
             T.copy(line, Y[row, :])
 
     return main
@@ -138,6 +150,20 @@ def skipped_load(fixed):
 
 
 @tilelang.jit
+def early_reload(fixed):
+    @T.prim_func
+    def main(X: T.Tensor((N, N), "float32"), Y: T.Tensor((N, N), "float32")):
+        with T.Kernel(1, threads=128):
+            line = T.alloc_shared((N,), "float32")
+            for row in T.Pipelined(N - 1, num_stages=0 if fixed else 2):
+                T.copy(Y[row, :], line)
+                for i in T.Parallel(N):
+                    Y[row + 1, i] = line[i] + X[row, i]
+
+    return main
+
+
+@tilelang.jit
 def short_grid(fixed):
     @T.prim_func
     def main(X: T.Tensor((N, N), "float32"), Y: T.Tensor((N, N), "float32")):
@@ -185,6 +211,21 @@ def racing_blocks(fixed):
                     T.atomic_add(Y[0, i], X[row, i])
                 else:
                     Y[0, i] += X[row, i]
+
+    return main
+
+
+@tilelang.jit
+def flipped_in_place(fixed):
+    @T.prim_func
+    def main(X: T.Tensor((N, N), "float32"), Y: T.Tensor((N, N), "float32")):
+        with T.Kernel(N, threads=64) as row:
+            line = T.alloc_shared((N,), "float32")
+            flipped = T.alloc_shared((N,), "float32") if fixed else line
+            T.copy(X[row, :], line)
+            for i in T.Parallel(N):
+                flipped[i] = line[N - 1 - i]
+            T.copy(flipped, Y[row, :])
 
     return main
 
@@ -266,16 +307,19 @@ def row_sums(x):
 CASES = {
     "rebound_name": ("rebind-in-branch", lambda x: torch.where(x < 0, x * 0.5, x)),
     "stale_sum": ("uninitialized-accumulator", lambda x: placed(torch.stack([x.sum(0), x[0].flip(0)]))),
-    "short_slice": ("copy-shape-mismatch", lambda x: x),
+    "short_slice": ("copy-shape-mismatch", lambda x: placed(x[:, : N // 2])),
+    "long_slice": ("copy-shape-mismatch", lambda x: x),
     "serial_fragment": ("fragment-outside-parallel", lambda x: placed(x[:1])),
     "atomic_on_slice": ("atomic-whole-buffer", row_sums),
     "read_then_load": ("pipeline-carried-dependency", lambda x: placed(x[:-1], row=1)),
     "late_index": ("pipeline-carried-dependency", lambda x: x),
     "skipped_load": ("pipeline-carried-dependency", lambda x: x - x[0]),
+    "early_reload": ("pipeline-carried-dependency", lambda x: placed(x[:-1].cumsum(0), row=1)),
     "short_grid": ("grid-misses-output", lambda x: x),
     "past_the_end": ("out-of-bounds", lambda x: x.roll(-1, 1)),
     "racing_threads": ("data-race", row_sums),
     "racing_blocks": ("data-race", lambda x: placed(x.sum(0, keepdim=True))),
+    "flipped_in_place": ("data-race", lambda x: x.flip(1)),
     "partial_sum": ("data-race", row_sums),
     "dropped_barrier": ("data-race", lambda x: x.flip(1)),
     "unaligned_store": ("unaligned-tma-store", lambda x: placed(x[:32, :32], column=1)),
