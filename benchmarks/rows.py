@@ -88,13 +88,26 @@ FAMILIES = [
 
 # Kernel, problem, the values of each tile parameter.
 SWEEPS = [
-    ("gemm", "4096 8192 4096 float16", "64 128 256, 64 128 256, 32 64, 2 3 4, 128 256"),
-    ("gemm", "1536 2048 1536 float16", "64 128, 64 128 256, 32 64, 2 4, 128 256"),
-    ("gemm", "32 12288 4096 float16", "32 64, 32 64 128, 64 128, 2 4, 128"),
-    ("attention", "2 16 4096 128 True", "64 128, 32 64 128, 1 2 3, 128 256"),
-    ("attention", "8 12 1024 64 False", "64 128 256, 64 128, 1 2, 128 256"),
-    ("rms_norm", "4096 4096", "1 2 4 8 16, 64 128 256 512"),
+    ("gemm", "4096 8192 4096 float16", "64 128 256, 64 128 256, 32 64 128, 2 3 4 6, 128 256 512"),
+    ("gemm", "1536 2048 1536 float16", "64 128 256, 64 128 256, 32 64 128, 2 3 4 6, 128 256"),
+    ("gemm", "32 12288 4096 float16", "32 64, 32 64 128 256, 64 128 256, 2 3 4 6, 128"),
+    ("gemm", "640 5120 13824 bfloat16", "64 128 256, 64 128 256, 32 64 128, 2 3 4 6, 128 256"),
+    ("attention", "2 16 4096 128 True", "64 128 256, 32 64 128 256, 1 2 3 4, 128 256 512"),
+    ("attention", "8 12 1024 64 False", "64 128 256, 32 64 128 256, 1 2 3 5, 128 256 512"),
+    ("attention", "1 24 3072 128 False", "64 128 256, 32 64 128 256, 1 2 3 4, 128 256 512"),
+    ("rms_norm", "4096 4096", "1 2 4 8 16, 32 64 128 256 512 1024"),
+    ("softmax", "12288 2048 float16", "1 2 4 8 16, 32 64 128 256 512 1024"),
+    ("row_sum", "2048 16384 float32", "1 2 4 8 16, 64 256 1024 4096, 64 128 256 512"),
+    # Neither the model's form nor the search was chosen with these in view.
+    ("gemm", "2304 3584 2560 float16", "64 128 256, 64 128 256, 32 64 128, 2 3 4 6, 128 256"),
+    ("gemm", "128 8192 8192 float16", "64 128, 32 64 128 256, 64 128 256, 2 3 4 6, 128 256"),
+    ("attention", "4 8 2048 64 True", "64 128 256, 32 64 128 256, 1 2 3 5, 128 256 512"),
+    ("attention_bshd", "2 16 4 2048 128 False True", "64 128 256, 32 64 128 256, 1 2 3 4, 128 256 512"),
+    ("softmax", "8192 4096 float32", "1 2 4 8 16, 32 64 128 256 512 1024"),
+    ("layer_norm", "12288 2048 False", "1 2 4 8 16, 32 64 128 256 512 1024"),
+    ("gemv", "12288 4096", "1 2 4 8 16 32, 64 256 1024 4096, 64 128 256"),
 ]
+SHARED_BYTES = 227 << 10  # of a block on Hopper
 
 
 def signatures():
@@ -129,10 +142,16 @@ def families():
 
 
 def is_sensible(arguments):
-    """A thread holds at most 256 accumulators, and each warp of attention has 16 rows of queries."""
-    if "block_Q" in arguments:
-        return arguments["threads"] <= 2 * arguments["block_Q"]
-    return arguments.get("block_M", 1) * arguments.get("block_N", 1) <= 256 * arguments["threads"]
+    """The buffers fit, a thread holds at most 256 accumulators, and each warp of attention has 16 rows of queries."""
+    match arguments:
+        case {"block_Q": queries, "block_KV": keys, "dim": dim, "stages": stages, "threads": threads}:
+            held, staged = queries * dim, (queries + 2 * keys * stages) * dim
+            return threads <= 2 * queries and held <= 256 * threads and 2 * staged <= SHARED_BYTES
+        case {"block_M": m, "block_N": n, "block_K": k, "stages": stages, "threads": threads}:
+            return m * n <= 256 * threads and 2 * (m + n) * k * stages <= SHARED_BYTES
+        case {"rows": rows, "N": width, "threads": threads}:
+            return rows * arguments.get("block_N", width) <= 256 * threads
+    return arguments["block_N"] * arguments["block_K"] <= 256 * arguments["threads"]
 
 
 def sweeps():

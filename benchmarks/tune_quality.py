@@ -58,8 +58,8 @@ def tune(target, family, kernel, arguments):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{family}_problem.py")
         path.write_text(f"{(KERNELS / f'{family}.py').read_text()}\n\n{call}")
-        command = [sys.executable, "-m", "tl_lsp", "tune", path, "--target", target, "--format", "json"]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        command = [sys.executable, "-m", "tl_lsp", "tune", path, "--kernel", kernel, "--target", target]
+        return json.loads(subprocess.run([*command, "--format", "json"], stdout=subprocess.PIPE, check=True).stdout)
 
 
 def against_best(candidate, times):

@@ -60,6 +60,7 @@ def test_one_block_more_than_a_wave_costs_a_second_wave():
         ),
         ('gemm {"K": 256, "M": 8192, "N": 8192, "block_K": 64, "block_M": 128, "block_N": 256', "Stores are scattered"),
         ('axpy {"M": 16384, "N": 16384, "block_M": 1, "block_N": 128,', "give each more work"),
+        ('softmax {"M": 12288, "N": 2048, "dtype": "float16", "rows": 2, "threads": 32', "Precise divisions"),
         ("transpose_naive", "Stores are scattered"),
     ],
 )

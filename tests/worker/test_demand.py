@@ -45,6 +45,19 @@ def test_accesses(project, body, expected):
     assert {name: getattr(demand, name) for name in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("value", "branches"),
+    [
+        ("X[b, t] / X[0, 0]", 1),
+        ("T.sqrt(X[b, t]) / 3", 2),
+        ("X[b, t] / 4", 0),
+        ("X[b, t] * X[0, 0]", 0),
+    ],
+)
+def test_precise_divisions_and_roots_branch(project, value, branches):
+    assert profile(project, f"Y[b, t] = {value}").plain.branches == branches
+
+
 def test_a_loop_that_grows_with_the_block(project):
     found = profile(project, "for i in T.serial(b + 1):\n    Y[i, b * 16 + t % 16] = X[i, t]")
     assert (found.longest_trips, found.heaviest_block) == pytest.approx((32.5, 64 / 32.5), rel=0.03)

@@ -91,6 +91,8 @@ def _changes(device: Device, problem: Problem, launch: LaunchReport) -> Iterator
     )
     words = "Atomics take much of the time: add up within the block first."
     yield words, _with(problem, lambda each: replace(each, atomics=each.atomics / 4))
+    words = "Precise divisions run one after another: multiply by a reciprocal, or set `tl.enable_fast_math`."
+    yield words, _with(problem, lambda each: replace(each, branches=0))
     loaded = problem.blocks * sum(each.load_bytes for each in profile.demands)
     if loaded > 4 * problem.read_bytes > 0:
         words = f"Each input byte is loaded {loaded / problem.read_bytes:.0f} times: a larger tile loads less."

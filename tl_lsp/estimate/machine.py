@@ -42,6 +42,7 @@ class Machine:
     stall_cycles: float  # between two instructions of one warp
     barrier_cycles: float
     short_wait_cycles: float  # for a shuffle or for shared memory
+    branch_cycles: float  # for the chain of a precise division or root, on NVIDIA
     spill_cycles: float  # for each spilled register of each warp, each time round the main loop
 
     # How far things happen side by side.

@@ -19,6 +19,7 @@ _SPECIAL_LANES_A_SIMD = 4  # a cycle
 _LINE_BYTES = 128
 _WARP_GROUP = 4
 _STALL_SHARPNESS = 6  # latencies vary, so a pipeline that is only just deep enough still stalls at times
+_CHAIN_SHARPNESS = 2
 
 Times = dict[str, float]
 
@@ -93,8 +94,8 @@ class _Block:
 
     def _work(self, demand: Demand, on_cu: float) -> float:
         machine, cu = self._machine, self._on_cu(demand, on_cu)
-        waits = demand.barriers * machine.barrier_cycles + demand.short_waits * machine.short_wait_cycles
-        stalls = self._cycle * (waits + demand.path * machine.stall_cycles)
+        chain = demand.path * machine.stall_cycles + demand.short_waits * machine.short_wait_cycles
+        chain += demand.branches * machine.branch_cycles * (self._device.vendor == "nvidia")
         drains = self._cycle * demand.matrix_waits * machine.matrix_wait_cycles
         if demand.matrix_waits:
             operands = on_cu * self._cycle * self._background_cycles(demand)
@@ -103,7 +104,10 @@ class _Block:
         else:
             # A warp loads its next operands while its matrix instructions run.
             operands, overlap = min(cu["shared"], cu["matrix"]), machine.legacy_overlap
-        vector = stalls + _join((cu["vector"], cu["special"], cu["shared"] - operands), machine.vector_power)
+        units = _join((cu["vector"], cu["special"], cu["shared"] - operands), machine.vector_power)
+        # The block's other warps work while one waits for its own results, but not while all wait at a barrier.
+        vector = _join((self._cycle * chain, units), _CHAIN_SHARPNESS)
+        vector += self._cycle * demand.barriers * machine.barrier_cycles
         return max(cu["matrix"], operands) + drains + vector - overlap * min(cu["matrix"], vector + drains)
 
     def _transfer(self, demand: Demand, on_cu: float, on_chip: float) -> float:

@@ -24,6 +24,7 @@ class Demand:
     barriers: float = 0
     short_waits: float = 0  # for a shuffle or for shared memory
     matrix_waits: float = 0
+    branches: float = 0  # of precise divisions and roots: no two of these overlap
 
 
 @dataclass(frozen=True)

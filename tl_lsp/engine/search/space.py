@@ -43,7 +43,11 @@ class Space:
             moves += [{tile: way, name: way} for name in self._named("threads", "wave") if name != tile]
             moves += [{tile: way, name: -way} for name in (*tiles, *self._named("stages")) if name != tile]
         moves += [dict.fromkeys(self._named("m", "n"), way) for way in (1, -1)]
-        return self._moved(values, moves)
+        yield from self._moved(values, moves)
+        # Twice the tile in half the stages takes the same shared memory.
+        halved = {name: max(1, values[name] // 2) for name in self._named("stages") if values[name] > 2}
+        if halved:
+            yield from self._moved(values | halved, [{tile: 1} for tile in tiles])
 
     def large_tiles(self) -> Iterator[list[Values]]:
         """What usually suits a large product, and is many steps from a small tile. Each list has ever fewer stages."""

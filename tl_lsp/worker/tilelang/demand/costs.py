@@ -1,5 +1,6 @@
 """How many instructions an operation comes to, for one element."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from tl_lsp.worker.tilelang import ir
 class Cost(NamedTuple):
     instructions: float
     special: float = 0  # of those, on the special-function unit
+    branches: float = 0  # on NVIDIA, round the code for rare operands
 
 
 # Precise, then under fast math. Round figures for what CUDA's math library expands to.
@@ -21,9 +23,9 @@ _FUNCTIONS = {
     "log10": (Cost(20), Cost(2, 1)),
     "log1p": (Cost(25), Cost(25)),
     "rsqrt": (Cost(4, 1), Cost(1, 1)),
-    "sqrt": (Cost(8, 1), Cost(1, 1)),
-    "divide": (Cost(9, 1), Cost(2, 1)),
-    "sigmoid": (Cost(18, 2), Cost(4, 2)),
+    "sqrt": (Cost(8, 1, 1), Cost(1, 1)),
+    "divide": (Cost(10, 1, 1), Cost(2, 1)),
+    "sigmoid": (Cost(18, 2, 1), Cost(4, 2)),
     "tanh": (Cost(16, 2), Cost(1, 1)),
     "erf": (Cost(22, 1), Cost(20, 1)),
     "sin": (Cost(24), Cost(2, 1)),
@@ -53,8 +55,7 @@ def operator_cost(node: Any, kind: str, fast_math: bool, *, is_index: bool) -> C
         return ONE
     if kind in _DIVISIONS:
         if "float" in str(node.dtype):
-            # The reciprocal of a divisor that a whole vector shares is taken once.
-            return Cost(1 if fast_math else 4) if _is_shared(node.b) else _FUNCTIONS["divide"][fast_math]
+            return ONE if _becomes_a_product(node.b, fast_math) else _FUNCTIONS["divide"][fast_math]
         divisor = ir.constant(node.b)
         if divisor is None:
             return Cost(12, 1)
@@ -66,8 +67,12 @@ def operator_cost(node: Any, kind: str, fast_math: bool, *, is_index: bool) -> C
     return Cost(0.5) if "float16x" in str(node.dtype) else Cost(2) if "float64" in str(node.dtype) else ONE
 
 
-def _is_shared(divisor: Any) -> bool:
-    return type(divisor).__name__ in ("Broadcast", "FloatImm")
+def _becomes_a_product(divisor: Any, fast_math: bool) -> bool:
+    """Fast math takes the reciprocal of a shared divisor once. Precise math may only where that is exact."""
+    if fast_math:
+        return isinstance(divisor, (ir.tirx.Broadcast, ir.tirx.FloatImm))
+    scalar = divisor.value if isinstance(divisor, ir.tirx.Broadcast) else divisor
+    return isinstance(scalar, ir.tirx.FloatImm) and abs(math.frexp(scalar.value)[0]) == 0.5
 
 
 def _cast_cost(source: str, target: str) -> Cost:

@@ -58,6 +58,7 @@ class Expressions:
             times = lanes_of(node) * (self._fresh_share(node, spot) if cost.instructions >= _WORTH_SHARING else 1)
             self._tally.issue(spot, cost.instructions * times)
             self._tally.add(special=cost.special * times * spot.warp_visits * spot.warp_size)
+            self._tally.add(branches=cost.branches * times * spot.visits)
 
     def _fresh_share(self, node: Any, spot: Spot) -> float:
         """Unrolled code computes a function of the same elements once, such as a row's scale."""

@@ -69,7 +69,7 @@ class Walk:
     def _loop(self, node: Any, spot: Spot) -> None:
         is_for = isinstance(node, tirx.For)
         first, extent = (self._values.of(node.min), self._values.of(node.extent)) if is_for else (UNKNOWN, UNKNOWN)
-        is_unrolled = is_for and node.kind in (tirx.ForKind.UNROLLED, tirx.ForKind.VECTORIZED)
+        is_unrolled = is_for and _is_unrolled(node)
         self.met_data_loop |= extent.from_data
         slot, trips = next(self._slots), self._data_trips if extent.from_data else extent.at(spot.frame)
         calls = [] if is_unrolled else [short_name(call) for call in ir.nodes_of(node.body, tirx.Call)]
@@ -125,6 +125,13 @@ class Walk:
             if not may_unroll or len(inner.loops) == 1:
                 self.longest = max(self.longest, inner.times, key=np.mean)
         tally.batch, tally.enclosing_visits = before, around
+
+
+def _is_unrolled(loop: Any) -> bool:
+    """TileLang cuts a vector that is too wide into a loop named `vec`, which has no mark but always unrolls."""
+    if loop.kind in (tirx.ForKind.UNROLLED, tirx.ForKind.VECTORIZED):
+        return True
+    return loop.loop_var.name == "vec" and (ir.constant(loop.extent) or np.inf) <= _SHORT_LOOP
 
 
 def _runs_ahead(body: Any) -> bool:
