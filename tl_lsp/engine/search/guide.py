@@ -18,7 +18,11 @@ Step = tuple[str, int, int]
 
 
 def promising(
-    space: Space, known: Sequence[Candidate], seeds: Sequence[Proposal], tried: Collection[Key]
+    space: Space,
+    known: Sequence[Candidate],
+    seeds: Sequence[Proposal],
+    tried: Collection[Key],
+    failed: Sequence[Values],
 ) -> list[Proposal]:
     """`known` is best first, and so is the result."""
     centres = [each for each in known if not each.is_repeat][:_CENTRES]
@@ -40,7 +44,9 @@ def promising(
         gains = (_gain(steps, centre.values, name, values[name]) for name in counted)
         return centre.time_us * math.prod(gains)
 
-    return sorted((proposal for key, proposal in pool.items() if key not in tried), key=forecast) if centres else []
+    doubted = {space.warp_split(each) for each in failed} - {space.warp_split(each.values) for each in known}
+    untried = (proposal for key, proposal in pool.items() if centres and key not in tried)
+    return sorted(untried, key=lambda each: (space.warp_split(each[0]) in doubted, forecast(each)))
 
 
 def idle_values(current: Values, known: Sequence[Candidate]) -> Values:

@@ -30,6 +30,7 @@ _BATCH = 4
 _SEEDS = 2
 _RELIEF_STEPS, _RELIEFS_A_STEP = 8, 12
 _SPARE_COMPILES = 4
+_LONG_SHOTS = 2
 
 
 async def search_around(
@@ -150,7 +151,7 @@ class _Run:
     async def _climb(self) -> None:
         trials, seeds = self._trials, [self._proposal(values) for values in (*self._hints, *self._listed)]
         while trials.lowerings < self._budget and len(trials.tried) < _MOST_TRIED:
-            batch = promising(self._space, trials.candidates(), seeds, trials.tried)[:_BATCH]
+            batch = promising(self._space, trials.candidates(), seeds, trials.tried, trials.failed)[:_BATCH]
             if not batch:
                 return
             await trials.lower(batch, self._budget - trials.lowerings)
@@ -159,10 +160,19 @@ class _Run:
         """Real registers change the order, so it goes on until the best few are all compiled."""
         trials = self._trials
         most = trials.compiles + self._top + _SPARE_COMPILES
+        await trials.compile([*self._long_shots(), *self._distinct()[: self._top]][: self._top])
         while batch := [each for each in self._distinct()[: self._top] if trials.awaits_compiler(each)]:
             if trials.compiles >= most:
                 return
             await trials.compile(batch[: most - trials.compiles])
+
+    def _long_shots(self) -> list[Candidate]:
+        """Faster than the best, if they do not spill as feared: fragments that are not live at once share registers."""
+        ranked, shots = self._distinct(), dict[tuple[int, ...], Candidate]()
+        for each in filter(self._trials.awaits_compiler, ranked):
+            if each.time_us < _FASTER * ranked[0].time_us:
+                shots.setdefault(self._space.warp_split(each.values), each)
+        return list(shots.values())[:_LONG_SHOTS]
 
     def _distinct(self) -> list[Candidate]:
         return [each for each in self._trials.candidates() if not each.is_repeat]

@@ -61,6 +61,10 @@ class Space:
         moves = [{name: -1} for name in values] + [{name: 1} for name in self._named("threads")]
         return self._moved(values, moves)
 
+    def warp_split(self, values: Values) -> tuple[int, ...]:
+        """Rows and threads. Most tiles that fail to lower do so for these, whatever their depth and stages."""
+        return tuple(values[name] for name in self._named("m", "threads"))
+
     def _named(self, *roles: Role) -> list[str]:
         return [name for name, role in self.roles.items() if role in roles]
 

@@ -29,6 +29,7 @@ class Trials:
     def __init__(self, prober: Prober, current: Values, reference: Traced | None, on_step: Callable[[], None]) -> None:
         self.rejected: dict[Key, Rejected] = {}
         self.tried: dict[Key, Values] = {}
+        self.failed: list[Values] = []  # of the rejected, those that TileLang or the compiler refused
         self.lowerings = self.compiles = 0
         self._prober, self._current, self._reference, self._on_step = prober, current, reference, on_step
         self._stages, self._item = prober.tracer.stages, prober.item
@@ -138,6 +139,7 @@ class Trials:
         if errors or cannot_launch or report.status == "failed":
             reasons = [*errors, *(finding.message for finding in report.findings), "It cannot launch."]
             self.rejected[key] = Rejected(values, reasons[0])
+            self.failed += [values] * (report.status == "failed")
         elif report.estimate:
             self._kept[key] = _Lowered(Candidate(values, report, origin), traced)
         self._on_step()
