@@ -67,7 +67,9 @@ def against_best(candidate, times):
         return "none"
     tile = tile_of(candidate["tile"])
     shown = " ".join(f"{name.removeprefix('block_')}={value}" for name, value in tile)
-    return f"{shown}: " + (f"{times[tile] / min(times.values()) - 1:+.1%}" if tile in times else "not timed")
+    if tile not in times:
+        return f"{shown}: not timed"
+    return f"{shown}: " + (f"{times[tile] / min(times.values()) - 1:+.1%}" if math.isfinite(times[tile]) else "fails")
 
 
 def main(target, rows_file=None):
