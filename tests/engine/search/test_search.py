@@ -1,11 +1,13 @@
-"""Whole searches, with the real worker and compilers. They are for AMD, whose compiler is the quicker."""
+"""Whole searches, with the real worker and compilers. Most are for AMD, whose compiler is the quicker."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from tests.support.analysis import CASES, findings, module
 from tests.support.search import applied, request_for, search
+from tl_lsp.engine.calibration_timing import KERNELS
 
 ROWS = module("""
 @tilelang.jit
@@ -100,3 +102,11 @@ def test_a_cancelled_search_leaves_no_work_behind(project):
         return task.cancelled(), [each for each in asyncio.all_tasks() - before if "/search/" in repr(each)]
 
     assert project.loop.run_until_complete(cancel_midway()) == (True, [])
+
+
+def test_a_tile_that_needs_fewer_stages_and_only_looks_crowded_is_found(project):
+    """On an H200 this runs in 223 µs with 256 keys in one stage, and in 244 µs as it is written."""
+    text = (KERNELS / "attention.py").read_text() + "attention(1, 24, 3072, 128, 2 * 64, 128, 3, 2 * 128, False)\n"
+    request = replace(request_for(project, text), targets=("h200",))
+    best = project.loop.run_until_complete(project.engine.search(request, "attention", top=1)).candidates[0]
+    assert (best.values["block_KV"], best.values["stages"], best.is_clean) == (256, 1, True)
