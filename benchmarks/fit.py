@@ -14,6 +14,7 @@ from tl_lsp.estimate.machine import MEASURED_FILE, Machine, built_in
 START = Machine(
     launch_us=3.2, dispatch_ns=0.6, turnover_us=0.25,
     dram_share=0.92, dram_latency_us=0.4, l2_latency_us=0.15, copy_latency_us=0.2, l2_bytes_per_cycle=40,
+    l2_shared_cost=0.6,
     partial_store_cycles=4, l2_read_share=0.5, l2_write_share=0.2, port_bytes_per_cycle=64, load_line_cycles=1,
     store_line_cycles=2, atomic_ns=0.003, contended_atomic_ns=10,
     matrix_share=0.95, legacy_matrix_share=0.62, matrix_wait_cycles=100, operand_share=0.7, issue_share=0.9,

@@ -1,4 +1,4 @@
-"""How much of a launch's traffic reaches DRAM."""
+"""How much of a launch's traffic blocks share, and how much reaches DRAM."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from tl_lsp.estimate.machine import Machine
 from tl_lsp.estimate.problem import Problem
 
 _WINDOW_GROWTH = 1.25
+_NEIGHBOURS = 16  # about the SMs of one cluster, whose like requests Hopper merges on their way to L2
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ def misses_of(device: Device, machine: Machine, problem: Problem) -> Misses:
     written = max(0, problem.written_bytes - machine.l2_write_share * device.l2_bytes)
     by_waves = _footprint(problem, resident) * problem.blocks / resident
     return Misses(read / loaded, written / stored, min(1, read / max(1, min(by_waves, loaded))))
+
+
+def shared_with_neighbours(problem: Problem) -> float:
+    """The share of the blocks' loads that repeat those of a block next to them."""
+    window, own = min(_NEIGHBOURS, problem.blocks), _footprint(problem, 1)
+    return max(0, 1 - _footprint(problem, window) / (window * own)) if own else 0
 
 
 def _times_read(problem: Problem, resident: int, capacity: float) -> float:

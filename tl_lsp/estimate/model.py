@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tl_lsp.devices import Device
-from tl_lsp.estimate.caches import misses_of
+from tl_lsp.estimate.caches import misses_of, shared_with_neighbours
 from tl_lsp.estimate.machine import Machine
 from tl_lsp.estimate.problem import Problem
 from tl_lsp.report.profile import Demand, Pipeline
@@ -53,6 +53,7 @@ class _Block:
         self._main = max(self._demands, key=lambda demand: (demand.matrix_flops, demand.load_bytes))
         self._flops = sum(demand.matrix_flops for demand in self._demands)
         self._misses = misses_of(device, machine, problem)
+        self._load_cost = 1 - shared_with_neighbours(problem) * (1 - min(1, machine.l2_shared_cost))
         self._latency = machine.l2_latency_us + self._misses.awaited * (machine.dram_latency_us - machine.l2_latency_us)
         # The first wave's blocks all load at once; later ones drift apart.
         waves = max(1, problem.blocks / (device.compute_units * problem.blocks_per_cu))
@@ -138,7 +139,7 @@ class _Block:
 
     def _on_chip(self, demand: Demand, blocks: float) -> Times:
         device, machine = self._device, self._machine
-        l2_cycles = (demand.load_bytes + demand.store_bytes) / machine.l2_bytes_per_cycle
+        l2_cycles = (demand.load_bytes * self._load_cost + demand.store_bytes) / machine.l2_bytes_per_cycle
         l2_cycles += demand.partial_stores * machine.partial_store_cycles
         missed = demand.load_bytes * self._misses.read + demand.store_bytes * self._misses.written
         # Atomics on one line take turns.
