@@ -21,10 +21,11 @@ START = Machine(
     stall_cycles=2, barrier_cycles=50, short_wait_cycles=20, branch_cycles=70, spill_cycles=8,
     overlap=0.5, legacy_overlap=0.5, fill_share=0.5, step_share=0.3, tail_share=0.5, sharpness=4, vector_power=1.5,
 )  # fmt: skip
-# These are known well for Hopper. Left free, they would take on the model's other faults and lose their meaning.
+# These are known for Hopper. Left free, they would take on the model's other faults and lose their meaning.
 STIFFNESS = {
     "matrix_share": 20,
     "legacy_matrix_share": 20,
+    "l2_shared_cost": 20,
     "dram_share": 10,
     "dispatch_ns": 10,
     "branch_cycles": 10,

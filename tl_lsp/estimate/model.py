@@ -18,7 +18,7 @@ from tl_lsp.report.profile import Demand, Pipeline
 _SPECIAL_LANES_A_SIMD = 4  # a cycle
 _LINE_BYTES = 128
 _WARP_GROUP = 4
-_STALL_SHARPNESS = 6  # latencies vary, so a pipeline that is only just deep enough still stalls at times
+_STALL_SHARPNESS = 4  # latencies vary, so a pipeline that is only just deep enough still stalls at times
 _CHAIN_SHARPNESS = 2
 
 Times = dict[str, float]
