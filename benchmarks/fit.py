@@ -80,7 +80,9 @@ def print_row(name, results):
 def score(measured):
     for file in dict.fromkeys(each.file for each in measured):
         print_row(file, as_shipped([each for each in measured if each.file == file]))
-    print_row("sweeps", as_shipped(measurements(SWEEPS)))
+    grids = list(measurements(SWEEPS))
+    for file in dict.fromkeys(each.file for each in grids):
+        print_row(f"{file} grids", as_shipped([each for each in grids if each.file == file]))
 
 
 def leave_out(measured):

@@ -1,6 +1,8 @@
 """The estimate against times measured on real GPUs."""
 
 import json
+import statistics
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -23,13 +25,14 @@ def test_error_and_regret_stay_within_their_goals(file):
 
 
 def test_the_best_estimate_of_each_grid_of_tiles_is_near_its_best_time():
-    results = as_shipped(measurements(SWEEPS))
-    regrets = [
-        scores([each for each in results if each[0].problem == problem])[2]
-        for problem in {each.problem for each, _ in results}
-    ]
-    assert len(regrets) == 6
-    assert max(regrets) <= 0.05
+    grids = defaultdict(list)
+    for each, ratio in as_shipped(measurements(SWEEPS)):
+        grids[each.problem].append((each, ratio))
+    for card, problems, worst in (("h100", 6, 0.05), ("h200", 23, 0.12)):
+        regrets = [scores(results)[2] for problem, results in grids.items() if problem[0] == card]
+        assert len(regrets) == problems
+        assert statistics.mean(regrets) <= 0.05
+        assert max(regrets) <= worst
 
 
 def test_blocks_an_sm_equal_the_drivers():
