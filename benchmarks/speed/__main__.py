@@ -8,7 +8,7 @@ from benchmarks.speed import edits, scale, server, tune
 
 PARTS = {
     **{case: functools.partial(edits.edits, case=case) for case in edits.CASES},
-    **{part.__name__: part for part in (server.start, server.requests, server.idle)},
+    **{part.__name__: part for part in (edits.lowering_errors, server.start, server.requests, server.idle)},
     **{part.__name__: part for part in (scale.kernels, scale.files, scale.workspace, tune.tune)},
 }
 

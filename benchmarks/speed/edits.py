@@ -55,6 +55,22 @@ async def edits(folder, case):
     yield "reopening after a restart", f"{reopened:.2f} s", f"{first:.2f} s with an empty cache"
 
 
+async def lowering_errors(folder):
+    path = written(folder, "kernel.py", GEMM.text)
+    for target in ("mi300x", "h200"):
+        async with started(folder, target=target) as client:
+            client.open(path)
+            seconds = []
+            for rows in (24, 40, 56):  # no matrix instruction divides them
+                await client.registers(path)
+                await at_rest(client)
+                client.edit(path, GEMM.text.replace("block_M=128", f"block_M={rows}"))
+                seconds.append(await timed(client.finding(path)))
+                await at_rest(client)
+                client.edit(path, GEMM.text)
+        yield f"a tile that does not lower for {target}", f"{median(seconds):.2f} s", ""
+
+
 async def _baselines(folder, kernel, arch):
     command = None if kernel is WAVE_GEMM else (await find_compiler(arch)).command(arch)
     paths = [str(written(folder, f"bare{n}.py", text)) for n, text in enumerate([kernel.text, *kernel.texts()])]

@@ -13,9 +13,10 @@ def warm() -> dict[str, str]:
         import torch
 
         from tl_lsp.worker import stand_ins
-        from tl_lsp.worker.tilelang import dry_run, lowering, macros  # noqa: F401
+        from tl_lsp.worker.tilelang import backtraces, dry_run, lowering, macros  # noqa: F401
         from tl_lsp.worker.user import callers, tracing  # noqa: F401
 
+    backtraces.skip_native_frames()
     stand_ins.warm("numpy.ma", "tilelang.rocm.language")
 
     return {"tilelang": str(tilelang.__version__), "torch": str(torch.__version__)}
