@@ -1,5 +1,6 @@
 """From an edit to what the editor shows of it."""
 
+import functools
 import json
 import os
 import subprocess
@@ -29,12 +30,7 @@ async def edits(folder, case):
     kernel, target = CASES[case]
     path = written(folder, "kernel.py", kernel.text)
     async with started(folder, target=target) as client:
-
-        async def after(text, arrives=client.registers):
-            await at_rest(client)
-            client.edit(path, text)
-            return await timed(arrives(path))
-
+        after = functools.partial(_timed_edit, client, path)
         client.open(path)
         first = await timed(client.registers(path))
         tiles = median([await after(text) for text in kernel.texts()])
@@ -60,15 +56,19 @@ async def lowering_errors(folder):
     for target in ("mi300x", "h200"):
         async with started(folder, target=target) as client:
             client.open(path)
+            await client.registers(path)
             seconds = []
             for rows in (24, 40, 56):  # no matrix instruction divides them
-                await client.registers(path)
-                await at_rest(client)
-                client.edit(path, GEMM.text.replace("block_M=128", f"block_M={rows}"))
-                seconds.append(await timed(client.finding(path)))
-                await at_rest(client)
-                client.edit(path, GEMM.text)
+                text = GEMM.text.replace("block_M=128", f"block_M={rows}")
+                seconds.append(await _timed_edit(client, path, text, client.finding))
+                await _timed_edit(client, path, GEMM.text)
         yield f"a tile that does not lower for {target}", f"{median(seconds):.2f} s", ""
+
+
+async def _timed_edit(client, path, text, arrives=None):
+    await at_rest(client)
+    client.edit(path, text)
+    return await timed((arrives or client.registers)(path))
 
 
 async def _baselines(folder, kernel, arch):
